@@ -1,6 +1,6 @@
-"""The paper's Tables 4, 6 and 8: each way to fine-tune CLIP B/16 on one narrow source, tested on other generators.
+"""The paper's claim: each way to fine-tune CLIP B/16 on one narrow source, tested on other generators.
 
-usage: python scripts/compare_methods.py WORK [SEED]... > results/methods.csv
+usage: python scripts/compare_methods.py WORK [SEED] > results/methods.csv
 
 WORK is that of rebuild_models.py.
 """
@@ -8,7 +8,8 @@ WORK is that of rebuild_models.py.
 import csv
 import sys
 from contextlib import closing
-from itertools import zip_longest
+from functools import partial
+from itertools import batched, zip_longest
 from pathlib import Path
 from statistics import fmean
 from typing import Any
@@ -18,8 +19,8 @@ import torch
 from PIL import Image
 
 from effort_cli.datasets.discovery import read_data
+from effort_cli.evaluation import metrics
 from effort_cli.evaluation.analysis import effective_rank
-from effort_cli.evaluation.metrics import auc
 from effort_cli.media.kinds import has_video_suffix
 from effort_cli.media.reader import read_picture
 from effort_cli.media.views import Preprocessing, cut
@@ -35,27 +36,25 @@ from effort_cli.training.recipes import FULL_RATE, LORA_RATE, PAPER, Recipe
 from effort_cli.training.staging import Extraction, stage
 
 NARROW = {"real": ("imagenet",), "fake": ("sd1", "ldm")}
-FILES = {"train": 550, "val": 400}  # of each class
+FILES = {"train": 400, "val": 300}  # of each class
 HEAD_RATE = 2.5e-3
 LAST_STEPS = 20
-PROBE_PAIRS = 600
-BATCH = 32
+BATCH = 16
 # The paper's network and augmentation, with rates that suit a short run.
 BASE = PAPER["general"].model_copy(
     update={"backbone": "clip-b16", "views": ("whole",), "kernel": "pillow-bicubic"}
-    | {"steps": 250, "batch_size": BATCH, "decay": True, "learning_rate": 2.5e-3, "singular_rate": 4.0}
+    | {"steps": 100, "batch_size": BATCH, "decay": True, "learning_rate": 2.5e-3, "singular_rate": 4.0}
 )
-VARIANTS: dict[str, dict[str, Any]] = {
-    "Linear probe": {"method": "linear"},
+VARIANTS: dict[str, dict[str, Any]] = {  # the others are held against the first
+    "Effort": {},
     "Full fine-tuning at 1e-5": {"method": "full", "learning_rate": FULL_RATE},
+    "LoRA": {"method": "lora", "learning_rate": LORA_RATE},
+    "Linear probe": {"method": "linear"},
+    "Effort, no constraints": {"orthogonality": 0, "singular_values": 0},
+    "Effort, both λ at 1": {"orthogonality": 1, "singular_values": 1},
     "Full fine-tuning at the paper's 2e-4": {"method": "full", "learning_rate": PAPER["general"].learning_rate},
-    **{f"LoRA, rank {rank}": {"method": "lora", "learning_rate": LORA_RATE, "rank": rank} for rank in (1, 4)},
-    "Effort, rank 1": {},
-    "Effort, rank 1, no constraints": {"orthogonality": 0, "singular_values": 0},
-    "Effort, rank 1, both λ at 1": {"orthogonality": 1, "singular_values": 1},
-    "Effort, rank 4": {"rank": 4},
 }
-COLUMNS = ("method", "seed", "loss", "auc", "accuracy", "effective_rank", "change")
+COLUMNS = ("method", "loss", "auc", "lead_low", "lead_high", "real_accuracy", "fake_accuracy", "rank", "change")
 
 
 def gathered(work: Path, how: Preprocessing) -> Path:
@@ -81,35 +80,38 @@ def trained(recipe: Recipe, pairs: Pairs, device: torch.device) -> tuple[Model, 
         steps = list(Loop(network, pairs, recipe).run(recipe.steps))[-LAST_STEPS:]
         return network.export(), fmean((step.real_loss + step.fake_loss) / 2 for step in steps), steps[-1].change
     with closing(Engine([model], device, choose_precision(None, device))) as engine:
-        by_label = pair_features(engine, pairs, range(PROBE_PAIRS))
+        by_label = pair_features(engine, pairs, range(FILES["train"]))
     model = refit_head(model, by_label)  # to its optimum, so that it is a fair baseline
     logits = torch.nn.functional.linear(by_label, **model.section("head."))
     return model, float(-logits.log_softmax(-1).diagonal(dim1=1, dim2=2).mean()), 0.0
 
 
-def main(work: Path, seeds: list[int]) -> None:
+def main(work: Path, seed: int) -> None:
     how, device = preprocessing(untrained(BASE, "")), choose_device(None)
     dataset = read_data(gathered(work, how), training=True)
     items = [item for item in stage(dataset.split("train"), Extraction(False, 1, True), print) if item]
     views = [cut(read_picture(sample.files[0]), "whole", how) for sample in dataset.split("val")]
-    labels = [sample.label for sample in dataset.split("val")]
+    labels = np.array([sample.label for sample in dataset.split("val")])
     out = csv.writer(sys.stdout, lineterminator="\n")
     out.writerow(COLUMNS)
-    for seed in seeds:
-        for name, changes in VARIANTS.items():
-            fields = BASE.model_dump() | changes | {"seed": seed}
-            recipe = Recipe(**fields | {"head_rate": HEAD_RATE / fields["learning_rate"]})
-            model, loss, change = trained(recipe, Pairs(items, [], recipe, how, print), device)
-            with closing(Engine([model], device, choose_precision(None, device))) as engine:
-                features = torch.cat([engine.features(0, views[at : at + BATCH]) for at in range(0, len(views), BATCH)])
-            real, fake = engine.logits(0, features).numpy().T
-            figures = loss, auc(labels, (fake - real).tolist()), np.mean((fake > real) == labels)
-            rank = effective_rank(features.numpy())
-            out.writerow([name, seed, *(f"{figure:.4f}" for figure in figures), rank, f"{change:.2f}"])
-            sys.stdout.flush()
+    first = None
+    for name, changes in VARIANTS.items():
+        fields = BASE.model_dump() | changes | {"seed": seed}
+        recipe = Recipe(**fields | {"head_rate": HEAD_RATE / fields["learning_rate"]})
+        model, loss, change = trained(recipe, Pairs(items, [], recipe, how, print), device)
+        with closing(Engine([model], device, choose_precision(None, device))) as engine:
+            features = torch.cat(list(engine.pool.map(partial(engine.features, 0), batched(views, 4, strict=False))))
+        logits = engine.logits(0, features).diff()[:, 0].numpy()
+        answers = metrics.Classes(*(metrics.Answers(logits[labels == n], logits[labels == n] > 0) for n in (0, 1)))
+        found, bounds = metrics.figures(answers, 0), metrics.bounds(answers, 0)
+        lead = (bounds - first).interval("auc") if first else (0, 0)
+        first = first or bounds
+        figures = loss, found["auc"], *lead, found["real_accuracy"], found["fake_accuracy"]
+        out.writerow([name, *(f"{x:.4f}" for x in figures), effective_rank(features.numpy()), f"{change:.2f}"])
+        sys.stdout.flush()
 
 
 if __name__ == "__main__":
-    if len(sys.argv) < 2 or not all(seed.isdigit() for seed in sys.argv[2:]):
+    if len(sys.argv) not in (2, 3) or not all(seed.isdigit() for seed in sys.argv[2:]):
         sys.exit(__doc__)
-    main(Path(sys.argv[1]), [int(seed) for seed in sys.argv[2:]] or [0])
+    main(Path(sys.argv[1]), int(sys.argv[2]) if sys.argv[2:] else 0)

@@ -9,7 +9,6 @@ import csv
 import re
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
-from statistics import fmean
 
 import numpy as np
 
@@ -110,14 +109,13 @@ def people() -> str:
 
 
 def methods() -> str:
-    """The mean over seeds, and the range of the AUC."""
-    formats = {"loss": ".3f", "auc": ".3f", "accuracy": ".1%", "effective_rank": ".0f", "change": ".2f"}
-    body = []
-    for name, rows in grouped([row | {"kind": row["method"]} for row in read("methods")], str).items():
-        cells = {column: format(fmean(float(row[column]) for row in rows), form) for column, form in formats.items()}
-        aucs = sorted(float(row["auc"]) for row in rows)
-        body.append([name, *(cells | {"auc": f"{cells['auc']} ({aucs[0]:.3f}-{aucs[-1]:.3f})"}).values()])
-    return table(["Method", "Training loss", "AUC", "Accuracy", "Effective rank", "‖W′ − W‖"], body)  # noqa: RUF001
+    def cells(row: dict[str, str]) -> list[str]:
+        loss, area, low, high, real, fake, rank, change = map(float, list(row.values())[1:])
+        lead, moved = f"{low:+.2f} to {high:+.2f}" if low < high else "", f"{change:.2f}" if change else ""
+        return [row["method"], f"{loss:.3f}", f"{area:.3f}", lead, f"{real:.0%}, {fake:.0%}", f"{rank:.0f}", moved]
+
+    head = ["Method", "Training loss", "AUC", "Less Effort's", "Reals, fakes right", "Effective rank", "‖W′ − W‖"]  # noqa: RUF001
+    return table(head, map(cells, read("methods")))
 
 
 TABLES: dict[str, Callable[[], str]] = {
