@@ -42,7 +42,7 @@ def write_video(path, pictures, rate=10, codec="libx264", form=None, options=Non
         stream = output.add_stream(codec, Fraction(rate), options=options)
         for index, picture in enumerate(pictures):
             if index == 0:
-                stream.width, stream.height = picture.size
+                stream.codec_context.width, stream.codec_context.height = picture.size
                 if prepare:
                     prepare(stream)
             output.mux(stream.encode(av.VideoFrame.from_image(picture)))

@@ -36,8 +36,7 @@ def write_scored(folder: Path) -> None:
     declared.add_text("parameters", "waves\nSteps: 20, Sampler: Euler, CFG scale: 7")
     Image.fromarray((127 + 120 * waves).round().astype(np.uint8)).save(folder / "waves.png", pnginfo=declared)
     with av.open(folder / "clip.mkv", "w") as container:
-        stream = container.add_stream("ffv1", 2)
-        stream.width, stream.height, stream.pix_fmt = 448, 448, "bgr0"  # type: ignore[attr-defined]
+        stream = container.add_stream("ffv1", 2, width=448, height=448, pix_fmt="bgr0")
         for shift in (0, 16):
             container.mux(stream.encode(av.VideoFrame.from_image(portrait.crop((shift, 0, shift + 448, 448)))))  # type: ignore[attr-defined]
         container.mux(stream.encode(None))  # type: ignore[attr-defined]
