@@ -69,7 +69,8 @@ def write_spliced(path: Path, reals: Sequence[Path], insert: Path | None, rng: r
     frames, at = list(_montage(reals, seconds, rng)), rng.randrange(seconds * RATE - 8)
     frames[at:at] = _footage(insert, INSERTED_SECONDS) if insert else []
     with av.open(path, "w") as container:
-        stream = container.add_stream("libx264", RATE, {"crf": "23", "preset": "veryfast"}, width=SIZE[0], height=SIZE[1])
+        options = {"crf": "23", "preset": "veryfast"}
+        stream = container.add_stream("libx264", RATE, options, width=SIZE[0], height=SIZE[1])
         for picture in frames:
             container.mux(stream.encode(av.VideoFrame.from_image(picture)))
         container.mux(stream.encode(None))
