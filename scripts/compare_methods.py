@@ -101,7 +101,7 @@ def main(work: Path, seed: int) -> None:
         model, loss, change = trained(recipe, Pairs(items, [], recipe, how, print), device)
         with closing(Engine([model], device, choose_precision(None, device))) as engine:
             features = torch.cat(list(engine.pool.map(partial(engine.features, 0), batched(views, 4, strict=False))))
-        logits = engine.logits(0, features).diff()[:, 0].numpy()
+        logits = engine.logits(0, features).diff()[:, 0].double().numpy()
         answers = metrics.Classes(*(metrics.Answers(logits[labels == n], logits[labels == n] > 0) for n in (0, 1)))
         found, bounds = metrics.figures(answers, 0), metrics.bounds(answers, 0)
         lead = (bounds - first).interval("auc") if first else (0, 0)

@@ -1,4 +1,4 @@
-"""Make the tables in the model cards and the README from the files in results/.
+"""Make the tables in the model cards, the README and the docs from the files in results/.
 
 usage: python scripts/fill_cards.py
 
@@ -15,7 +15,13 @@ import numpy as np
 from effort_cli.evaluation import metrics
 
 ROOT = Path(__file__).parents[1]
-PAGES = ("README.md", "effort_cli/weights/general.md", "effort_cli/weights/face.md", "docs/training.md")
+PAGES = (
+    "README.md",
+    "effort_cli/weights/general.md",
+    "effort_cli/weights/face.md",
+    "docs/training.md",
+    "docs/verdicts.md",
+)
 FEWEST = 10  # files of a generator, for a row of its own
 type Rows = list[dict[str, str]]
 
@@ -39,11 +45,14 @@ def flagged(rows: Rows) -> str:
     return share([row["verdict"] == "likely-fake" for row in rows]) if rows else ""
 
 
-def auc(rows: Rows) -> str:
+def answers(rows: Rows) -> metrics.Classes[metrics.Answers]:
     scores = (np.array([float(row["score"]) for row in labelled(rows, label)]) for label in ("real", "fake"))
-    answers = metrics.Classes(*(metrics.Answers(part, part >= 0.5) for part in scores))
-    low, high = metrics.bounds(answers, 0.01).interval("auc")
-    return f"{metrics.figures(answers, 0.01)['auc']:.2f} ({low:.2f}-{high:.2f})"
+    return metrics.Classes(*(metrics.Answers(part, part >= 0.5) for part in scores))
+
+
+def auc(rows: Rows, digits: int = 2) -> str:
+    found, bounds = metrics.figures(answers(rows), 0.01), metrics.bounds(answers(rows), 0.01)
+    return "{:.{n}f} ({:.{n}f}-{:.{n}f})".format(found["auc"], *bounds.interval("auc"), n=digits)
 
 
 def table(head: Sequence[str], body: Iterable[Sequence[str]]) -> str:
@@ -108,6 +117,16 @@ def people() -> str:
     return table(["Real faces, labelled", "Flagged"], ([name, flagged(rows)] for name, rows in groups.items()))
 
 
+def first_pass() -> str:
+    without = read("uncleared")
+    files = {row["file"] for row in without}
+    scans = {"With the first pass": [row for row in read("stills") if row["file"] in files], "Without": without}
+    body = (
+        [t, auc(rows, 3), flagged(labelled(rows, "fake")), flagged(labelled(rows, "real"))] for t, rows in scans.items()
+    )
+    return table(["The same test stills", "AUC", "Fakes flagged", "Reals flagged"], body)
+
+
 def methods() -> str:
     def cells(row: dict[str, str]) -> list[str]:
         loss, area, low, high, real, fake, rank, change = map(float, list(row.values())[1:])
@@ -134,6 +153,7 @@ TABLES: dict[str, Callable[[], str]] = {
     "wrapped": lambda: changed("wrapped", "Layout"),
     "spliced": spliced,
     "people": people,
+    "first_pass": first_pass,
     "methods": methods,
 }
 

@@ -9,26 +9,27 @@ import csv
 import random
 import sys
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import derived
 from layouts import KINDS
 from PIL import Image
 
-import effort_cli
 from effort_cli.cli.display import Display
 from effort_cli.datasets.samples import Sample
 from effort_cli.evaluation.calibrate import Calibrator
 from effort_cli.media.reader import read_picture
 from effort_cli.model.catalogue import load_model, stored_path
 from effort_cli.scanning.results import FileResult
+from effort_cli.scanning.scan import Scan, find_files
+from effort_cli.scanning.settings import Settings
 
 LABELS = ("real", "fake")
 RESULTS = Path(__file__).parents[1] / "results"
 AS_THEY_ARE = ("stills", "clips", "layouts", "edits", "celeb-df", "web-swaps", "face-stills", "people")
 QUOTED = ("stills", "clips", "celeb-df")  # by reports
-SHARED, HANDLED, WRAPPED = 100, 12, 10  # files of each class; the last two for each kind
+SHARED, UNCLEARED, HANDLED, WRAPPED = 100, 100, 12, 10  # files of each class; the last two for each kind
 SPLICED = {"clips": 10, "celeb-df": 4}
 MONTAGES = 6
 FAKE_CLIPS = 20  # each takes as long as thirty stills
@@ -88,6 +89,13 @@ class Measures:
                     change(read_picture(original)).save(path, compress_level=1)
                     yield Case(path, label, kind)
 
+    def uncleared(self) -> Iterator[Case]:
+        """Stills that are scanned again with no first pass."""
+        rng = random.Random(3)
+        for label in LABELS:
+            paths = rng.sample(sorted(self.files("stills", label), key=str), UNCLEARED)
+            yield from (Case(path, label, path.parent.name) for path in paths)
+
     def shared(self) -> Iterator[Case]:
         return self._changed({"shared": derived.shared}, SHARED, flagged=False)
 
@@ -114,7 +122,9 @@ class Measures:
 
     def write(self, name: str) -> None:
         cases = list(self.as_they_are(name) if name in AS_THEY_ARE else getattr(self, name)())
-        results = {Path(result.path): result for result in effort_cli.scan([case.path for case in cases])}
+        with Scan(find_files([case.path for case in cases]), Settings()) as scan:
+            scan.plan = replace(scan.plan, first_pass=name != "uncleared")
+            results = {Path(result.path): result for result in scan.results()}
         with (RESULTS / f"{name}.csv").open("w", newline="") as file:
             writer = csv.writer(file, lineterminator="\n")
             writer.writerow(["label", "kind", "file", "score", "verdict", "regions", "placed"])
@@ -128,7 +138,7 @@ class Measures:
 
 
 if __name__ == "__main__":
-    sets = (*AS_THEY_ARE, "shared", "handled", "wrapped", "spliced")
+    sets = (*AS_THEY_ARE, "uncleared", "shared", "handled", "wrapped", "spliced")
     if len(sys.argv) < 2 or not set(sys.argv[2:]) <= set(sets):
         sys.exit(__doc__)
     RESULTS.mkdir(exist_ok=True)
