@@ -52,7 +52,6 @@ VARIANTS: dict[str, dict[str, Any]] = {  # the others are held against the first
     "Linear probe": {"method": "linear"},
     "Effort, no constraints": {"orthogonality": 0, "singular_values": 0},
     "Effort, both λ at 1": {"orthogonality": 1, "singular_values": 1},
-    "Full fine-tuning at the paper's 2e-4": {"method": "full", "learning_rate": PAPER["general"].learning_rate},
 }
 COLUMNS = ("method", "loss", "auc", "lead_low", "lead_high", "real_accuracy", "fake_accuracy", "rank", "change")
 
