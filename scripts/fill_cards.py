@@ -130,7 +130,7 @@ def first_pass() -> str:
 def methods() -> str:
     def cells(row: dict[str, str]) -> list[str]:
         loss, area, low, high, real, fake, rank, change = map(float, list(row.values())[1:])
-        lead, moved = f"{low:+.2f} to {high:+.2f}" if low < high else "", f"{change:.2f}" if change else ""
+        lead, moved = f"{low:+.3f} to {high:+.3f}" if low < high else "", f"{change:.2f}" if change else ""
         return [row["method"], f"{loss:.3f}", f"{area:.3f}", lead, f"{real:.0%}, {fake:.0%}", f"{rank:.0f}", moved]
 
     head = ["Method", "Training loss", "AUC", "Less Effort's", "Reals, fakes right", "Effective rank", "‖W′ − W‖"]  # noqa: RUF001
