@@ -14,7 +14,6 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any
 
-import numpy as np
 import torch
 from PIL import Image
 
@@ -90,7 +89,7 @@ def main(work: Path, seed: int) -> None:
     dataset = read_data(gathered(work, how), training=True)
     items = [item for item in stage(dataset.split("train"), Extraction(False, 1, True), print) if item]
     views = [cut(read_picture(sample.files[0]), "whole", how) for sample in dataset.split("val")]
-    labels = np.array([sample.label for sample in dataset.split("val")])
+    labels = [sample.label for sample in dataset.split("val")]
     out = csv.writer(sys.stdout, lineterminator="\n")
     out.writerow(COLUMNS)
     first = None
@@ -100,8 +99,7 @@ def main(work: Path, seed: int) -> None:
         model, loss, change = trained(recipe, Pairs(items, [], recipe, how, print), device)
         with closing(Engine([model], device, choose_precision(None, device))) as engine:
             features = torch.cat(list(engine.pool.map(partial(engine.features, 0), batched(views, 4, strict=False))))
-        logits = engine.logits(0, features).diff()[:, 0].double().numpy()
-        answers = metrics.Classes(*(metrics.Answers(logits[labels == n], logits[labels == n] > 0) for n in (0, 1)))
+        answers = metrics.by_class(labels, engine.logits(0, features).diff()[:, 0].numpy())
         found, bounds = metrics.figures(answers, 0), metrics.bounds(answers, 0)
         lead = (bounds - first).interval("auc") if first else (0, 0)
         first = first or bounds

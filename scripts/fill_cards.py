@@ -10,8 +10,6 @@ import re
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
-import numpy as np
-
 from effort_cli.evaluation import metrics
 
 ROOT = Path(__file__).parents[1]
@@ -45,14 +43,10 @@ def flagged(rows: Rows) -> str:
     return share([row["verdict"] == "likely-fake" for row in rows]) if rows else ""
 
 
-def answers(rows: Rows) -> metrics.Classes[metrics.Answers]:
-    scores = (np.array([float(row["score"]) for row in labelled(rows, label)]) for label in ("real", "fake"))
-    return metrics.Classes(*(metrics.Answers(part, part >= 0.5) for part in scores))
-
-
 def auc(rows: Rows, digits: int = 2) -> str:
-    found, bounds = metrics.figures(answers(rows), 0.01), metrics.bounds(answers(rows), 0.01)
-    return "{:.{n}f} ({:.{n}f}-{:.{n}f})".format(found["auc"], *bounds.interval("auc"), n=digits)
+    answers = metrics.by_class([row["label"] == "fake" for row in rows], [float(row["score"]) for row in rows])
+    low, high = metrics.bounds(answers, 0.01).interval("auc")
+    return f"{metrics.figures(answers, 0.01)['auc']:.{digits}f} ({low:.{digits}f}-{high:.{digits}f})"
 
 
 def table(head: Sequence[str], body: Iterable[Sequence[str]]) -> str:

@@ -107,11 +107,15 @@ def figures(answers: Classes[Answers], rate: float) -> dict[str, float]:
     return {name: float(value[0]) for name, value in _weighted(answers, weights, _fake_share(answers), rate).items()}
 
 
-def auc(labels: Numbers, scores: Numbers) -> float | None:
+def by_class(labels: Numbers, scores: Numbers) -> Classes[Answers]:
+    """A score above 0 counts as flagged, as a logit does."""
     real, fake = (np.asarray(scores, float)[np.asarray(labels) == label] for label in (0, 1))
-    if not len(real) or not len(fake):
-        return None
-    return figures(Classes(Answers(real, real > 0), Answers(fake, fake > 0)), 0)["auc"]
+    return Classes(Answers(real, real > 0), Answers(fake, fake > 0))
+
+
+def auc(labels: Numbers, scores: Numbers) -> float | None:
+    answers = by_class(labels, scores)
+    return figures(answers, 0)["auc"] if len(answers.real) and len(answers.fake) else None
 
 
 def _random_weights(reals: int, fakes: int) -> Iterator[Classes[np.ndarray]]:
