@@ -10,7 +10,7 @@ from effort_cli.datasets.samples import FAKE, REAL
 from effort_cli.errors import EffortError
 from effort_cli.model.modelfile import read_model
 from effort_cli.scanning.scorer import preprocessing
-from effort_cli.training.focus import Focus
+from effort_cli.training.focus import Focus, by_lot
 from effort_cli.training.loop import Loop
 from effort_cli.training.network import Trainable
 from effort_cli.training.pairs import Pairs, Pool
@@ -46,6 +46,13 @@ def test_a_source_that_is_still_wrong_is_drawn_more(items):
     focus.close_round()
     pool.weigh(focus.emphasis())
     assert np.mean([pool.draw(n).sample.source == "hard" for n in range(1000)]) == pytest.approx(0.85, abs=0.02)
+
+
+@pytest.mark.parametrize(("error", "drawn"), [(0, 0), (0.03, 0.1), (0.15, 0.5), (0.3, 1), (0.99, 1)])
+def test_easy_views_are_seldom_drawn_and_keep_their_weight_on_average(error, drawn):
+    weights = by_lot(-torch.full((1000,), 1.0 - error).log(), (torch.arange(1000) + 0.5) / 1000)
+    assert (weights > 0).float().mean() == pytest.approx(drawn)
+    assert weights.mean() == pytest.approx(float(error > 0), abs=1e-3)
 
 
 @pytest.mark.parametrize("kept", [0, 0.001, 0.3, 0.9, 0.999])

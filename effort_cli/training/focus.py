@@ -1,4 +1,4 @@
-"""Which sources a model still gets wrong, so that training can spend its steps on them."""
+"""Which sources and views a model still gets wrong, so that training can spend its time on them."""
 
 import torch
 from torch import Tensor
@@ -6,11 +6,20 @@ from torch import Tensor
 from effort_cli.training.pairs import Source
 
 STEPS = 25  # between one weighing of the sources and the next
-EASY = 0.02  # a loss below this gives a gradient that is not worth its backward pass
+WRONG = 0.3  # the probability on the wrong label from which a view is sure of a backward pass
 WORST = 1.5  # a loss counts for no more than this, since the highest come from wrong labels
 MEMORY = 0.96  # of the tally that outlasts a weighing
 PRIOR = 5  # views at the mean loss that each source starts with
 FLOOR = 0.3  # the emphasis on a source that is never got wrong
+
+
+def by_lot(losses: Tensor, lots: Tensor) -> Tensor:
+    """Each view's weight, given lots between 0 and 1. Most views that are right get none, and so need no backward pass.
+
+    A gradient is in proportion to the error, and so is the chance of being drawn. Those drawn make up for the rest.
+    """
+    chances = (-torch.expm1(-losses) / WRONG).clamp(max=1)
+    return torch.where(lots < chances, 1 / chances, 0)
 
 
 class Focus:

@@ -20,6 +20,7 @@ from effort_cli.workers import cores, in_order
 
 WARM_UP = 10  # steps
 STANDARDISING_PAIRS = 32
+LOTS = 2**31  # sets their random numbers apart from those that make a pair
 ROOM_FOR_A_PAIR = 2 * 2**30  # bytes of a graphics card; a pair through all of ViT-L/14 keeps 0.8 GB for its backward
 
 
@@ -39,6 +40,7 @@ class Pass:
     keep: Tensor | None  # the patches to use
     labels: Tensor
     sources: list[Source]
+    lots: Tensor  # for a backward pass
 
 
 def pairs_a_pass(device: torch.device) -> int:
@@ -73,7 +75,9 @@ class Loop:
         examples = [example for number in numbers for example in self.pairs[number]]
         pixels = torch.from_numpy(np.stack([example.pixels for example in examples]))
         labels = torch.tensor([example.label for example in examples])
-        return Pass(pixels, self._patches(numbers), labels, [(example.label, example.source) for example in examples])
+        sources = [(example.label, example.source) for example in examples]
+        lots = [np.random.default_rng([self.recipe.seed, number, LOTS]).random(2, np.float32) for number in numbers]
+        return Pass(pixels, self._patches(numbers), labels, sources, torch.from_numpy(np.concatenate(lots)))
 
     def _patches(self, numbers: Sequence[int]) -> Tensor | None:
         patches = self.network.start.backbone.patches
@@ -82,8 +86,8 @@ class Loop:
         orders = [np.random.default_rng([self.recipe.seed, number]).permutation(patches) for number in numbers]
         return torch.from_numpy(np.repeat(orders, 2, axis=0)[:, : round(self.recipe.patches * patches)])
 
-    def _on_device(self, inputs: Pass) -> tuple[Tensor, Tensor | None]:
-        return inputs.pixels.to(self.device), None if inputs.keep is None else inputs.keep.to(self.device)
+    def _on_device(self, inputs: Pass, views: slice = slice(None)) -> tuple[Tensor, Tensor | None]:
+        return inputs.pixels[views].to(self.device), None if inputs.keep is None else inputs.keep[views].to(self.device)
 
     def _passes(self, step: int) -> list[Sequence[int]]:
         count, size = self.recipe.batch_size // 2, pairs_a_pass(self.device)
@@ -92,17 +96,22 @@ class Loop:
 
     def _gradients(self, inputs: Pass) -> tuple[Tensor, ...]:
         """The pass's tally by source, its share of the real and the fake loss, then of each parameter's gradient."""
-        labels = inputs.labels.to(self.device)
-        losses = F.cross_entropy(self.network(*self._on_device(inputs)), labels, reduction="none")
-        by_class = torch.zeros(2).index_add_(0, inputs.labels, losses.detach().cpu()) * 2 / self.recipe.batch_size
-        sums = self.focus.tally(inputs.sources, losses.detach()), by_class
-        pairs = losses.view(-1, 2)
-        if self.recipe.focus:
-            pairs = pairs[pairs.amax(1) >= focus.EASY]
-        if not len(pairs):
+        # Views that go through one by one can be left out of the backward pass. That pays on a CPU alone.
+        size = 1 if self.recipe.focus and self.device.type == "cpu" else len(inputs.labels)
+        parts = [self._losses(inputs, slice(start, start + size)) for start in range(0, len(inputs.labels), size)]
+        losses = torch.cat(parts).detach().cpu()
+        by_class = torch.zeros(2).index_add_(0, inputs.labels, losses) * 2 / self.recipe.batch_size
+        sums = self.focus.tally(inputs.sources, losses), by_class
+        weights = focus.by_lot(losses, inputs.lots) if self.recipe.focus else torch.ones_like(losses)
+        drawn = [part @ w.to(self.device) for part, w in zip(parts, weights.split(size), strict=True) if w.any()]
+        if not drawn:
             return *sums, *map(torch.zeros_like, self.parameters)
-        loss = pairs.sum() / self.recipe.batch_size
+        loss = torch.stack(drawn).sum() / self.recipe.batch_size
         return *sums, *torch.autograd.grad(loss, self.parameters, materialize_grads=True)
+
+    def _losses(self, inputs: Pass, views: slice) -> Tensor:
+        logits = self.network(*self._on_device(inputs, views))
+        return F.cross_entropy(logits, inputs.labels[views].to(self.device), reduction="none")
 
     @torch.no_grad()
     def _features(self, number: int) -> Tensor:

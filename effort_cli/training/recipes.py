@@ -27,7 +27,7 @@ class Recipe(BaseModel, frozen=True, extra="forbid"):
     orthogonality: float = 1e-5  # λ1
     singular_values: float = 1e-4  # λ2
     patches: float = 1.0  # the share of patches that a training view keeps
-    focus: bool = False  # draw more from the sources that are still got wrong, and learn nothing from easy pairs
+    focus: bool = False  # draw more from the sources that are still got wrong, and seldom learn from easy views
     head_views: int = 0  # whole views on which the head is fitted again at the end
     checks: int = 4  # checkpoints to choose among on validation data; with none, the last is taken
     seed: int = Field(default=0, ge=0, lt=2**64)
