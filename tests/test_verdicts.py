@@ -33,6 +33,19 @@ def test_real_files_are_flagged_at_the_stated_rate_however_much_is_in_them(faces
     assert {result.false_alarm_rate for result in results} == {stated}
 
 
+@pytest.mark.parametrize("shots", [1, 2, 3, 8])
+def test_cuts_do_not_raise_the_rate_at_which_real_clips_are_flagged(shots):
+    rng = np.random.default_rng(2)
+
+    def montage():
+        logits = rng.normal(size=shots).repeat(4)
+        return [frame(logit, time=time, after_cut=time > 0 and time % 4 == 0) for time, logit in enumerate(logits)]
+
+    results = [verdict(*montage(), form="video", duration=4 * shots) for _ in range(1000)]
+    assert 0.02 / 3 < np.mean([result.verdict == "likely-fake" for result in results]) < 0.03
+    assert {result.false_alarm_rate for result in results} == {0.02}
+
+
 @given(LOGITS, st.floats(0.01, 5))
 def test_the_score_always_rises_and_crosses_a_half_at_the_threshold(logit, more):
     lower, higher = verdict(frame(logit / 3)), verdict(frame(logit / 3 + more))

@@ -12,7 +12,7 @@ from effort_cli.scanning.measurement import TASKS, Look, Measurement
 STRETCH_SECONDS = 2.9  # so that one lies well within any four seconds
 STRETCH_FRAMES = 3  # the fewest whose pooled score no single frame can make or break
 # Each further region, face or shot is one more chance of a false alarm, and is paid for with a higher threshold.
-# But a picture would be lost by merely standing among others, so this many pictures or shots go unpaid for.
+# But a picture would be lost by merely standing among others, so this many pictures go unpaid for.
 ALLOWANCE = 2.5
 
 
@@ -115,7 +115,7 @@ def find_subjects(measurement: Measurement, task: str) -> Subjects:
     rivals = [track for track in counted if not timeline.is_brief(track)]
     shots = max(sum(map(timeline.shots, rivals)), 1)
     pages = 1 if timeline.moving else len({track[0].time for track in counted}) or 1
-    allowance = min(shots / pages, ALLOWANCE) if task == "general" else 1
+    allowance = min(max(len(rivals), 1) / pages, ALLOWANCE) if task == "general" else 1
 
     items = []
     for track, flaw in zip(tracks, flaws, strict=True):
